@@ -70,6 +70,7 @@ CASES = {
     "relu, obtuse inputs, bias": (OBTUSE, [9, 5], torch.relu, 2.0, 0.2),
     "relu, two inputs, only live neurons": (TWO, [32, 33], torch.relu, 2.0, 0.0),
     "mirrored relu, wide after narrow, bias": (OBTUSE, [2, 40], lambda z: (-z).relu(), 2.0, 0.2),
+    "relu, wide after either input has died": (OBTUSE, [2, 40], torch.relu, 2.0, 0.0),
     "relu, two inputs, in slabs": (OBTUSE, [301], torch.relu, 2.0, 0.0),
     "relu, width 1": (OBTUSE, [1, 1], torch.relu, 2.0, 0.0),
     "relu, width 2": (TWO, [2, 2, 2], torch.relu, 2.0, 0.0),

@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import sympy
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +12,8 @@ from scipy import stats
 from scipy.special import digamma
 
 import paragaussian as pg
-from paragaussian.simulation.draws import heads, single_normals
+from paragaussian.simulation.draws import LATTICE, heads, in_sectors, single_normals
+from paragaussian.simulation.relu_pair import COSINES, SINES
 
 
 def pair(rho):
@@ -29,6 +31,28 @@ def test_single_normals_are_normal_far_into_the_tails():
     counts = np.histogram(z, edges)[0]
     assert stats.chisquare(counts, np.diff(stats.norm.cdf(edges)) * len(z)).pvalue > 1e-6
     assert_mean(z[: 2**22].astype(float) ** 2 * z[2**22 + 1 :] ** 2, 1)  # a sine and its cosine
+
+
+def test_the_lattice_is_even():
+    assert max(sympy.continued_fraction(sympy.Rational(LATTICE, 2**31))) <= 3
+
+
+@pytest.mark.parametrize("theta", [1e-4, 1e-3, 0.3, 1.0, np.pi / 2, 3.0])
+def test_the_table_of_directions_has_the_arc_cosine_moments(theta):
+    h = np.maximum([SINES, SINES * np.cos(theta) - COSINES * np.sin(theta)], 0.0, dtype=float)
+    sine, cosine, rest = np.sin(theta), np.cos(theta), np.pi - theta
+    # For ReLU with weight variance 2, from E R² = 2 and E R⁴ = 8.
+    assert 4 * np.mean(h[0] * h[1]) == pytest.approx((sine + rest * cosine) / np.pi, abs=1e-7)
+    fourth = 2 * (3 * sine * cosine + rest * (1 + 2 * cosine**2)) / np.pi
+    assert 32 * np.mean((h[0] * h[1]) ** 2) == pytest.approx(fourth, abs=6e-7)
+
+
+@pytest.mark.parametrize("flips", [1, 63, 64, 65, 256])
+def test_counts_in_sectors_are_binomial(flips):
+    k = in_sectors(np.random.default_rng(0), flips, np.tile(np.arange(16), 20_000)).reshape(-1, 16)
+    chance = np.arange(16) / 32
+    assert_mean(k, flips * chance)
+    assert_mean((k - flips * chance) ** 2, flips * chance * (1 - chance))
 
 
 @pytest.mark.parametrize("flips", [1, 63, 64, 65, 128, 1024, 1025])

@@ -11,7 +11,8 @@ from ..limits import require_room
 from ..network import Network
 from .chunks import Chunk
 from .factors import compressed, first_factor, variances
-from .steps import collinear_step, linear_step, neuron_step, relu_pair_step
+from .relu_pair import NARROWEST, relu_pair_step
+from .steps import collinear_step, linear_step, neuron_step
 
 NEURONS = 2**24  # the most that a step draws before it looks for Ctrl-C
 
@@ -34,8 +35,12 @@ class Chain:
             raise ValueError(f"a width of {widest:,} is too large to sample: the limit is 2**53")
         self.numbers = len(distinct) * (len(distinct) if self.collinear or self.linear else widest)
         require_room(8 * self.numbers, "one layer", "use a smaller width or fewer inputs")
-        # How many networks advance together. Results depend on it, so the machine must not.
-        self.chunk_size = max(1, min(max(2**20 // self.numbers, 256), 2**21 // K0.size, 2**14))
+
+    def chunk_size(self, networks: int) -> int:
+        """Return how many networks advance together. Results depend on it, so no machine may."""
+        largest = min(max(2**21 // self.numbers, 256), 2**21 // len(self.copies) ** 2, 2**14)
+        # A job that is worth sharing makes two chunks at least.
+        return max(1, min(largest, max(-(-networks // 2), 2**17 // self.numbers)))
 
     def walk(self, chunk: Chunk) -> Iterator[Array]:
         """Yield the factors of Σ for a chunk of networks at layers 0, 1, ..., depth."""
@@ -66,6 +71,7 @@ class Chain:
                 return collinear_step(factor, width, rng, phi.slopes)
             if self.linear:
                 return linear_step(factor, width, rng, phi.slopes[0])
-            if 0 in phi.slopes and factor.shape[:2] == (2, 2) and width >= 32 and not self.precise:
+            is_pair = factor.shape[:2] == (2, 2) and not self.precise
+            if 0 in phi.slopes and is_pair and width >= NARROWEST:
                 return relu_pair_step(factor, width, rng, sum(phi.slopes))
         return neuron_step(factor, width, rng, phi, self.precise)

@@ -65,7 +65,7 @@ def simulate(net: Network, K0: Any, networks: int = 2**16, *, seed: int = 0) -> 
         return summary
 
     total = Summary(0, net.depth, entries, kept)
-    run_chunks(summarise, total.absorb, networks, chain.chunk_size, seed)
+    run_chunks(summarise, total.absorb, networks, chain.chunk_size(networks), seed)
     return _moments(total, net, K0)
 
 

@@ -131,5 +131,5 @@ def _draw(
             for slot in slots.get(layer, ()):
                 read(factor, layer, chunk, result[slot, rows])
 
-    run_chunks(fill, lambda _: None, shape[1], chain.chunk_size, seed)
+    run_chunks(fill, lambda _: None, shape[1], chain.chunk_size(shape[1]), seed)
     return result[0] if layers is None else result

@@ -1,6 +1,4 @@
-"""Four exact ways to draw a factor of Σⱼ φ(zⱼ)φ(zⱼ)ᵀ from a factor of the zⱼ's covariance."""
-
-import math
+"""Three exact ways to draw a factor of Σⱼ φ(zⱼ)φ(zⱼ)ᵀ from a factor of the zⱼ's covariance."""
 
 import numpy as np
 from numpy.random import Generator
@@ -8,11 +6,10 @@ lazy import torch
 
 from ..activations import NAMED, Activation
 from ..arguments import Array
-from .draws import Floats, chi_squared, heads, polar, single_normals
+from .draws import Floats, chi_squared, heads, single_normals
 from .factors import compressed, variances
 
 BLOCK = 2**17  # neurons drawn at a time: few enough to stay in the processor's cache
-SLAB = 256  # the most neurons of one network that share a block
 
 
 def collinear_step(factor: Array, width: int, rng: Generator, slopes: tuple[float, float]) -> Array:
@@ -34,56 +31,6 @@ def linear_step(factor: Array, width: int, rng: Generator, slope: float) -> Arra
         triangle[column, column] = np.sqrt(chi_squared(rng, width - column, size))
         triangle[column + 1 :, column] = rng.standard_normal((rank - column - 1, size))
     return np.asarray(slope * np.einsum("arn,rsn->asn", factor, triangle))
-
-
-def relu_pair_step(factor: Array, width: int, rng: Generator, slope: float) -> Array:
-    """ReLU on two inputs: draw only the neurons that at least one of them switches on.
-
-    For unit inputs θ apart, a neuron is R sin(u) and R sin(u - θ), where (R, u) is a normal point
-    in polar coordinates. Both are off unless u is between 0 and π + θ. Rounding would revive an
-    input that has just died, so this is for widths of 32 and up, where that has a chance of 2⁻³².
-    """
-    (p, q), (r, s) = factor
-    theta = np.arctan2(np.abs(p * s - q * r), p * r + q * s)
-    slabs = math.ceil(width / SLAB)  # a wide layer is a sum of narrow ones
-    sums = sum(_live_sums(theta, (width + slab) // slabs, rng) for slab in range(slabs))
-    square, product, gap = np.asarray(sums)
-    result = np.zeros_like(factor)
-    result[0, 0] = length = np.sqrt(square)
-    along = product / np.where(length > 0, length, 1)
-    result[1] = length + along, np.sqrt(np.maximum(gap - along**2, 0))
-    return np.asarray(result * (slope * np.sqrt(variances(factor))[:, None]))
-
-
-def _live_sums(theta: Array, width: int, rng: Generator) -> Array:
-    """Return the sums of h², hd and d², where the two activations are h and h + d.
-
-    Summing d, and not h + d, keeps the digits of a small angle.
-    """
-    first_on = heads(rng, width, len(theta))
-    live = (first_on + rng.binomial(width - first_on, theta / np.pi)).astype(np.int16)
-    # Networks with about as many live neurons share a block, so that few spare ones are drawn.
-    order = np.argsort(live, kind="stable")
-    live, apart = live[order], theta[order].astype(np.float32)
-    sums, zeros = np.empty((3, len(live)), np.float32), np.zeros_like(apart)
-    step = BLOCK // (2 * max(int(live[-1]), 1))
-    for first in range(0, len(live), step):
-        block = slice(first, first + step)
-        counts, angle = live[block], apart[block]
-        fewest, most = int(counts[0]), max(int(counts[-1]), 1)
-        h, d = neurons = polar(rng, (most, len(counts)), np.pi + angle)
-        radius = h.copy()
-        radius[fewest:] *= np.arange(fewest, most, dtype=np.int16)[:, None] < counts
-        np.subtract(d, angle, out=h)
-        np.sin(neurons, out=neurons)
-        np.maximum(neurons, zeros[block], out=neurons)
-        d -= h
-        neurons *= radius
-        for total, pair in zip(sums, [(h, h), (h, d), (d, d)], strict=True):
-            np.einsum("jn,jn->n", *pair, out=total[block])
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return sums.take(places, axis=1).astype(np.float64)
 
 
 def neuron_step(factor: Array, width: int, rng: Generator, phi: Activation, precise: bool) -> Array:

@@ -9,7 +9,7 @@ from ..arguments import Array
 from .draws import Floats, chi_squared, heads, single_normals
 from .factors import compressed, variances
 
-BLOCK = 2**17  # neurons drawn at a time: few enough to stay in the processor's cache
+BLOCK = 2**18  # neurons drawn at a time: few enough to stay in the processor's cache
 
 
 def collinear_step(factor: Array, width: int, rng: Generator, slopes: tuple[float, float]) -> Array:

@@ -40,9 +40,9 @@ class Summary:
         draws /= unit[:, None]
         mean = draws.mean(axis=1)
         draws -= mean[:, None]
-        second = np.einsum("pn,qn->pq", draws, draws) / self.count
+        second = _mean_products(draws)
         draws *= draws
-        fourth = np.einsum("pn,qn->pq", draws, draws) / self.count
+        fourth = _mean_products(draws)
         variance = np.maximum(fourth - second**2 * (1 - 2 / self.count), 0) / self.count
         self.mean[layer] = mean * unit
         self.cov[layer] = second * unit * unit[:, None]
@@ -68,3 +68,11 @@ class Summary:
                 f"the covariance of Σ overflows float64 at layer {overflowed.argmax() + 1}: "
                 "lower weight_var, the depth or K0"
             )
+
+
+def _mean_products(rows: Array) -> Array:
+    """Return ``rows @ rows.T / n``, but not by BLAS, whose rounding depends on its threads."""
+    sums = np.empty((len(rows), len(rows)))
+    for p, row in enumerate(rows):
+        sums[p, p:] = sums[p:, p] = np.einsum("qn,n->q", rows[p:], row)
+    return sums / rows.shape[1]

@@ -187,3 +187,18 @@ def test_homogeneous_networks_keep_each_inputs_scale(name, K0):
 def test_bad_input_names_its_cause(route, net, K0, cause):
     with pytest.raises(ValueError, match=cause):
         route(net, K0)
+
+
+@pytest.mark.parametrize("slope", [0.0, 0.2, 1.0, -1.0])
+@pytest.mark.parametrize(("depth", "weight_var"), [(1, 2.0), (8, 2.0), (40, 100.0), (600, 2.0)])
+def test_many_inputs_get_the_kernel_of_a_few(slope, depth, weight_var):
+    x = np.random.default_rng(0).normal(size=(140, 3))
+    x[1], x[2], x[3], x[-1] = 1e-30 * x[0], -x[0], 0, x[0] + 1e-5
+    net = pg.Network(1, depth, lambda z: z.maximum(slope * z), weight_var)
+    few = [0, 1, 2, 3, 4, 70, 138, 139]
+    expected = pg.infinite_width(net, pg.gram(x)[np.ix_(few, few)])
+    found = pg.infinite_width(net, pg.gram(x))
+    assert (found == found.mT).all()
+    scales = np.sqrt(np.einsum("laa->la", expected))
+    allowed = 1e-11 * scales[:, :, None] * scales[:, None]
+    assert (np.abs(found[:, few][:, :, few] - expected) <= allowed).all()

@@ -10,9 +10,10 @@ from ..gaussian.covariance import as_covariance
 from ..gaussian.homogeneous import Slopes, product_mean
 from ..gaussian.products import Features
 from ..gaussian.quadrature import nonzero
-from ..gaussian.symmetric import for_upper_blocks, mirror
+from ..gaussian.symmetric import for_upper_blocks, mirror, upper_blocks
 from ..limits import require_room
 from ..network import Network
+from .angle_series import angle_series, summed
 
 # A correlation beyond this differs from ±1 only by rounding, which a chaotic network amplifies.
 _COLLINEAR = 1 - 1e-14
@@ -75,13 +76,33 @@ def _fill_by_integration(net: Network, kernels: Array) -> None:
 
 
 def _fill_in_closed_form(net: Network, slopes: Slopes, kernels: Array) -> None:
-    """Find the variances first. Then each block can go through every layer within the cache."""
     growth = net.weight_var * (slopes[0] ** 2 + slopes[1] ** 2) / 2
     variances = [kernels[0].diagonal()]
     for layer in range(1, len(kernels)):
         variances.append(net.bias_var + growth * variances[-1])
         require_finite("the kernel", variances[-1], layer)
     scales = np.sqrt(variances)
+    is_simple = kernels.shape[1] > 64 and net.depth and not net.bias_var and scales[-1].any()
+    if is_simple and (series := angle_series(slopes, net.depth)) is not None:
+        _fill_at_once(series, scales, kernels)
+    else:
+        _fill_layer_by_layer(net, slopes, scales, kernels)
+    np.einsum("laa->la", kernels)[:] = variances
+
+
+def _fill_at_once(series: Array, scales: Array, kernels: Array) -> None:
+    largest = scales.max(axis=1)
+    series = series * largest[1:, None] ** 2
+    inverses, shares = 1 / nonzero(scales[0]), scales[0] / largest[0]
+    for rows, columns in upper_blocks(kernels.shape[1]):  # BLAS has threads of its own
+        rho = kernels[0, rows, columns] * inverses[rows, None] * inverses[columns]
+        blocks = summed(series, rho.clip(-1, 1), np.outer(shares[rows], shares[columns]))
+        for block, kernel in zip(blocks, kernels[1:], strict=True):
+            mirror(block, kernel, rows, columns)
+
+
+def _fill_layer_by_layer(net: Network, slopes: Slopes, scales: Array, kernels: Array) -> None:
+    """Take each block through every layer while it is in the cache."""
     inverses, weighted = 1 / nonzero(scales), net.weight_var * scales
 
     def fill(rows: slice, columns: slice) -> None:
@@ -96,7 +117,6 @@ def _fill_in_closed_form(net: Network, slopes: Slopes, kernels: Array) -> None:
             mirror(block, kernels[layer + 1], rows, columns)
 
     for_upper_blocks(fill, kernels.shape[1])
-    np.einsum("laa->la", kernels)[:] = variances
 
 
 def standardised(kernels: Array) -> tuple[Array, Array]:

@@ -75,4 +75,4 @@ def _mean_products(rows: Array) -> Array:
     sums = np.empty((len(rows), len(rows)))
     for p, row in enumerate(rows):
         sums[p, p:] = sums[p:, p] = np.einsum("qn,n->q", rows[p:], row)
-    return sums / rows.shape[1]
+    return np.asarray(sums / rows.shape[1])

@@ -22,7 +22,7 @@ def angle_series(slopes: Slopes, depth: int) -> Array | None:
         rho.append((product_mean(slopes, rho[-1]) / square).clip(-1, 1))
     series = np.array(rho[1:]) @ chebyshev.chebvander(nodes, NODES - 1) * (2 / NODES)
     series[:, 0] /= 2
-    terms = max(np.flatnonzero(np.abs(series).max(axis=0) > TOLERANCE)[-1] + 1, 2)
+    terms = max(int(np.flatnonzero(np.abs(series).max(axis=0) > TOLERANCE)[-1]) + 1, 2)
     # Six terms cost as much as one layer done directly.
     return series[:, :terms] if terms < min(6 * depth, NODES - 8) else None
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -50,8 +50,13 @@ def tangents(activation: str, inputs: int) -> float | None:
     return float(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
+@cache
+def vectors(inputs: int) -> Array:
+    return np.random.default_rng(0).standard_normal((inputs, 64))
+
+
 def kernel(inputs: int) -> Array:
-    return pg.gram(np.random.default_rng(0).standard_normal((inputs, 64)))
+    return pg.gram(vectors(inputs))
 
 
 def sampling() -> Iterator[Case]:

@@ -33,7 +33,7 @@ def finite_array(name: str, values: Any) -> Array:
 
 def whole_number(name: str, value: Any, least: int) -> int:
     """Return `value` as an int of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if not _is_integer(value) or int(value) < least:
         raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")
     return int(value)
 
@@ -49,6 +49,10 @@ def variance(name: str, value: Any) -> float:
 
 def layer_index(layer: Any, depth: int) -> int:
     """Return `layer` as an index from 0 to `depth`, counting negative ones from the end."""
-    if not isinstance(layer, Integral) or not -depth - 1 <= int(layer) <= depth:
+    if not _is_integer(layer) or not -depth - 1 <= int(layer) <= depth:
         raise ValueError(f"layer must be an integer from {-depth - 1} to {depth}, not {layer!r}")
     return int(layer) % (depth + 1)
+
+
+def _is_integer(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)

@@ -41,9 +41,10 @@ class Moments:
         0.15
         """
         layer = layer_index(layer, len(self.mean) - 1)
-        same_neuron = np.eye(whole_number("neurons", neurons, least=1))
+        neurons = whole_number("neurons", neurons, least=1)
         size = self.mean.shape[1] * neurons
         require_small_dimension(size)
+        same_neuron = np.eye(neurons)
         paired = np.einsum("abcd,ij,kl->aibjckdl", self.cov[layer], same_neuron, same_neuron)
         paired = paired.reshape((size,) * 4)
         kappa = paired + paired.transpose(0, 2, 1, 3) + paired.transpose(0, 2, 3, 1)

@@ -86,6 +86,41 @@ def test_expectations_with_kinks_and_jumps():
         assert inside == pytest.approx(box, abs=accuracy)
 
 
+def first_coordinate_heavy(dim):
+    kappa = np.zeros((dim,) * 4)
+    kappa[0, 0, 0, 0] = 1.4
+    return pg.ParaGaussian(np.eye(dim), kappa)
+
+
+def heavy_tail(x):
+    return stats.norm.sf(x) + stats.norm.pdf(x) * 1.4 / 24 * (x**3 - 3 * x)
+
+
+@pytest.mark.parametrize("dim", [2, 5, 8])
+def test_expectations_see_beyond_the_last_node(dim):
+    inside = first_coordinate_heavy(dim).expect(lambda x: abs(x[:, 0]) < 4.2)
+    assert inside == pytest.approx(1 - 2 * heavy_tail(4.2), abs=1e-5)
+
+
+@pytest.mark.parametrize("dim", [2, 5])
+def test_expectations_see_between_the_nodes(dim):
+    outside = first_coordinate_heavy(dim).expect(lambda x: abs(x[:, -1] - 0.15) > 0.1)
+    assert outside == pytest.approx(stats.norm.cdf(0.05) + stats.norm.sf(0.25), abs=1e-4)
+
+
+def test_a_capped_polynomial_keeps_its_cap():
+    # What the cap removes is the integral of (x⁴)' P(|X| > x) beyond it.
+    removed = integrate.quad(lambda x: 8 * x**3 * heavy_tail(x), 300**0.25, 20)[0]
+    capped = first_coordinate_heavy(2).expect(lambda x: np.minimum(x[:, 0] ** 4, 300))
+    assert capped == pytest.approx(4.4 - removed, abs=1e-4)
+
+
+@pytest.mark.parametrize("dim", [5, 8])
+def test_polynomials_stay_exact_in_many_dimensions(dim):
+    moment = first_coordinate_heavy(dim).expect(lambda x: x[:, 0] ** 4 + x[:, 1] ** 5)
+    assert moment == pytest.approx(4.4, abs=1e-10)
+
+
 def test_bin_masses_match_brute_force():
     law = random_law(2, seed=5)
     masses = law.bin_masses([-np.inf, -1, 0.2, 50, np.inf], [-np.inf, 0.5, 2.5, np.inf])
@@ -155,6 +190,9 @@ def test_a_point_mass():
         (lambda: random_law(6, 0).bin_masses(*[[0, np.inf]] * 6), "points"),
         (lambda: pg.exact(pg.Network(8, 1), 1).law(neurons=1000), "at most 32"),
         (lambda: pg.exact(pg.Network(8, 1), 1).law(layer=2), "layer"),
+        (lambda: pg.exact(pg.Network(8, 1), 1).law(layer=True), "layer"),
+        (lambda: pg.exact(pg.Network(8, 1), 1).law(neurons=10**10), "at most 32"),
+        (lambda: random_law(2, 0).marginal([0] * 10**4), "at most 32"),
     ],
 )
 def test_bad_input_names_its_cause(call, cause):

@@ -96,6 +96,7 @@ class NotebookOutput(io.StringIO):
         (io.StringIO, Terminal, 3600, "", [False, False]),
         (io.StringIO, io.StringIO, 0, "", [False, False]),
         (NotebookOutput, Terminal, 0, "1", [False, False]),
+        (io.StringIO, Terminal, 0, "0", [False, True]),
     ],
 )
 def test_progress_shows_only_on_long_watched_runs(

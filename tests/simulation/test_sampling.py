@@ -211,7 +211,7 @@ def test_bad_input_names_its_cause(call, K0, options, cause):
         call(pg.Network(4, 2), K0, **options)
 
 
-@pytest.mark.parametrize("layers", [[3], [], 2, [0.5]])
+@pytest.mark.parametrize("layers", [[3], [], 2, [0.5], [False, True, True]])
 def test_bad_layers(layers):
     with pytest.raises(ValueError, match="layer"):
         pg.sample(pg.Network(4, 2), 1.0, layers=layers)

@@ -43,14 +43,11 @@ def extended(
 
     Arguments that are elementwise functions of z have been replaced by their formulas.
     """
-    is_idle = kind.startswith("dropout") and not (
-        kwargs.get("training", True) and kwargs.get("p", 1)
-    )
-    if kind in VALUE_PRESERVING or is_idle:
+    if kind in VALUE_PRESERVING or ("dropout" in kind and _drops_nothing(args, kwargs)):
         return args[0] if args and isinstance(args[0], Formula) else None
     if kind == "prelu" and isinstance(args[-1], torch.Tensor) and args[-1].min() == args[-1].max():
         function, args = torch.nn.functional.leaky_relu, [args[0], args[-1].max().item()]
-    elif kind not in ELEMENTWISE:
+    elif kind not in ELEMENTWISE and not (kind == "rrelu" and kwargs.get("training") is False):
         return None
     args = [a.item() if isinstance(a, torch.Tensor) and a.numel() == 1 else a for a in args]
     arguments = [*args, *kwargs.values()]
@@ -58,3 +55,9 @@ def extended(
     if calls > MAX_CALLS or any(isinstance(each, torch.Tensor) for each in arguments):
         return None
     return Formula(function, tuple(args), tuple(kwargs.items()), calls)
+
+
+def _drops_nothing(args: list[Any], kwargs: dict[str, Any]) -> bool:
+    """``torch.dropout`` and its kin say `train` where ``torch.nn.functional`` says `training`."""
+    given = dict(zip(("input", "p", "train"), args, strict=False)) | kwargs
+    return not (given.get("p", 1) and given.get("training", given.get("train", True)))

@@ -14,6 +14,8 @@ from ..arguments import Array
 BLOCK = 2**14
 MAX_POINTS = 2**28
 PRODUCT_RULE_POINTS = 2**21
+LINES = 64
+NEGLIGIBLE = 1e-6  # quasi-Monte Carlo would not improve on a relative error this small
 
 
 def sobol_normals(dim: int, blocks: int) -> Iterator[Array]:
@@ -40,10 +42,11 @@ def normal_expectation(function: Callable[[Array], Array], dim: int) -> float:
         if nodes < 5:  # too few even for a constant times the Hermite correction squared
             break
         value, size = _gauss_hermite(function, dim, nodes)
-        if abs(value - previous) < 1e-11 * size:
+        agree = abs(value - previous) < 1e-11 * size
+        if agree and _error_along_lines(function, dim, nodes) < NEGLIGIBLE * size:
             return value
         previous = value
-    # The rules disagree, so the function is rough. Wider points tame the polynomial's tails.
+    # No rule will do, so the function is rough. Wider points tame the polynomial's tails.
     spread = math.sqrt(1 + 2 / dim)
     total = sum(
         np.mean(function(spread * y) * np.exp((1 - spread**2) * np.sum(y * y, axis=0) / 2))
@@ -61,6 +64,26 @@ def _gauss_hermite(function: Callable[[Array], Array], dim: int, nodes: int) -> 
         terms = function(points[index]) * weights[index].prod(axis=0)
         value, size = value + terms.sum(), size + np.abs(terms).sum()
     return float(value), float(size)
+
+
+def _error_along_lines(function: Callable[[Array], Array], dim: int, nodes: int) -> float:
+    """Estimate what the product rule misses between its nodes and beyond them.
+
+    Two rules can agree because both miss the same thing. So on random lines parallel to each
+    axis, compare the rule with a fine grid that reaches further.
+    """
+    points, weights = hermite_e.hermegauss(nodes)
+    grid, step = np.linspace(-points[-1] - 5, points[-1] + 5, BLOCK // LINES, retstep=True)
+    grids = grid + step * np.arange(LINES)[:, None] / LINES  # staggered, to leave no common gap
+    along = np.hstack([np.tile(points, (LINES, 1)), grids])
+    signed = np.hstack([np.tile(weights, (LINES, 1)), -step * np.exp(-(grids**2) / 2)])
+    through = np.random.default_rng(0).standard_normal((dim, LINES))
+    error = 0.0
+    for axis in range(dim):
+        y = through.repeat(along.shape[1], axis=1)
+        y[axis] = along.ravel()
+        error += np.abs((function(y).reshape(along.shape) * signed).sum(axis=1)).mean()
+    return error / math.sqrt(2 * math.pi)
 
 
 def box_integrals(

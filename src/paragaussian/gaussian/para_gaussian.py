@@ -82,6 +82,7 @@ class ParaGaussian:
         kept = np.atleast_1d(indices)
         if kept.dtype.kind not in "iu" or not ((-self.dim <= kept) & (kept < self.dim)).all():
             raise ValueError(f"indices must be integers below {self.dim}, not {indices!r}")
+        require_small_dimension(len(kept))
         return ParaGaussian(self.cov[np.ix_(kept, kept)], self.kappa[np.ix_(*[kept] * 4)])
 
     def pdf(self, points: Any) -> Array:
@@ -115,7 +116,9 @@ class ParaGaussian:
 
         In one dimension it is adaptive, to about 1e-10. In more, polynomials and smooth functions
         reach the same while a product rule can afford them (degree 5 in 8 dimensions). Other
-        functions get quasi-Monte Carlo, to about 1e-4 in two dimensions and 1e-3 in four.
+        functions, and all from 9 dimensions on, get quasi-Monte Carlo: to about 1e-4 of their size
+        in two dimensions and 1e-3 in more. It only samples the function, so it can miss a narrow
+        spike or a small island altogether. For a box, use `bin_masses`.
         """
         white = self._supported()
 

@@ -85,7 +85,7 @@ class _Bar(tqdm):  # type: ignore[misc]
 def _progress_bar(networks: int) -> _Bar:
     """A bar for someone who is watching: in a live notebook or at a terminal."""
     notebook = hasattr(sys.stdout, "parent_header")
-    watched = (notebook or sys.stderr.isatty()) and not os.environ.get("PARAGAUSSIAN_STATIC")
+    watched = (notebook or sys.stderr.isatty()) and os.environ.get("PARAGAUSSIAN_STATIC") != "1"
     return _Bar(
         total=networks,
         unit=" networks",

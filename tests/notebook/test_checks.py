@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import paragaussian as pg
+from paragaussian.notebook.evidence import evidence_table
 
 x = sympy.Symbol("x")
 
@@ -97,3 +98,11 @@ def test_an_inequality_needs_five_standard_errors():
 def test_of_equally_good_entries_the_largest_is_shown(capsys):
     pg.check("a ramp", np.arange(8), np.arange(8))
     assert capsys.readouterr().out.splitlines()[2].split() == ["7", "7"]
+
+
+@given(st.lists(st.tuples(*[st.sampled_from([-np.inf, -1, 0, 1, np.inf, np.nan])] * 2), min_size=7))
+def test_the_entry_shown_is_the_one_that_sorts_last(entries):
+    values, badness = np.array(entries, dtype=float).T
+    columns, errors = {"a": values, "b": values}, np.zeros(len(values))
+    row = evidence_table(columns, errors, badness, range(len(values)), [])[1]
+    assert int(row.split()[0]) == np.lexsort((np.abs(values), badness))[-1]

@@ -23,7 +23,7 @@ def evidence_table(
         raise ValueError(f"`at` names {len(at)} entries, but {len(first)} are compared")
     shown = list(range(len(first)))
     if len(first) > MAX_ROWS:
-        shown = [int(np.lexsort((np.abs(first), badness))[-1])]  # NaN last; of ties, the largest
+        shown = [_worst(badness, np.abs(first))]
         notes = [f"the least favourable of {len(first):,} entries", *notes]
     table = [
         [first_name, *(f"{first[i]:.6g}" for i in shown)],
@@ -36,6 +36,15 @@ def evidence_table(
         names = ["", *(str(at[i]) for i in shown)]
         table.insert(0, [name.ljust(max(map(len, names))) for name in names])
     return ["   ".join(row) for row in zip(*table, strict=True)] + notes
+
+
+def _worst(badness: Array, sizes: Array) -> int:
+    """Return the index of the worst entry: of ties the largest, then the last. NaN beats all."""
+    tied = np.arange(len(badness))
+    for key in (badness, sizes):
+        values = key[tied]
+        tied = tied[np.isnan(values) | (values == values.max())]
+    return int(tied[-1])
 
 
 def _to_precision(value: float, error: float) -> str:

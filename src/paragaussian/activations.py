@@ -5,14 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 lazy import torch
 
 from .arguments import Array
 from .gaussian.mesh import Mesh
+from .gaussian.quadrature import gaussian_mean
 
 type TorchFunction = Callable[[torch.Tensor], torch.Tensor]
+
+STEP = 1e-5  # of finite differences, which are then good to about 1e-10
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,19 @@ class Activation:
     def mesh(self) -> Mesh:
         """Where φ bends and has its kinks, for quadrature."""
         return Mesh(self)
+
+    def value_moment(self, power: int, K: Any) -> Array:
+        """Return E[φ(z)^power] for z drawn from N(0, K)."""
+        return gaussian_mean(lambda z: self(z) ** power, K, self.mesh)
+
+    def slope_moment(self, power: int, K: Any) -> Array:
+        """Return E[φ'(z)^power] for z drawn from N(0, K), with K > 0."""
+
+        def slope(z: Array) -> Array:
+            step = STEP * np.minimum(np.abs(z), 1)  # it never straddles a kink at zero
+            return np.asarray((self(z + step) - self(z - step)) / ((z + step) - (z - step)))
+
+        return gaussian_mean(lambda z: slope(z) ** power, K, self.mesh)
 
 
 NAMED = {

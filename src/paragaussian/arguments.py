@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
+type Indices = NDArray[np.intp]
+type Mask = NDArray[np.bool]
 
 
 def as_array(values: Any) -> Array:
@@ -18,6 +20,11 @@ def as_array(values: Any) -> Array:
     if np.iscomplexobj(values):
         raise TypeError("complex numbers are not supported")
     return np.asarray(values, dtype=np.float64)
+
+
+def as_divisor(scales: Array) -> Array:
+    """Return `scales` with each zero replaced by one, to divide by."""
+    return np.where(scales > 0, scales, 1.0)
 
 
 def finite_array(name: str, values: Any) -> Array:

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from .activations import Activation, TorchFunction, as_activation
 from .arguments import variance, whole_number
-from .gaussian.quadrature import gaussian_mean
+from .gaussian.homogeneous import mean_square
 
 MAX_DEPTH = 1_000_000
 
@@ -87,10 +85,7 @@ def _checked_width(width: Any, depth: int) -> int | tuple[int, ...]:
 
 
 def _normalising_weight_var(phi: Activation) -> float:
-    if phi.slopes is not None:
-        second_moment = float(np.mean(np.square(phi.slopes)))
-    else:
-        second_moment = float(gaussian_mean(lambda z: phi(z) ** 2, mesh=phi.mesh))
+    second_moment = mean_square(phi.slopes) if phi.slopes else float(phi.value_moment(2, 1.0))
     if second_moment == 0:
         raise ValueError(f"activation {phi!r} is zero everywhere, so give weight_var yourself")
     return 1 / second_moment

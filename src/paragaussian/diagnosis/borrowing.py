@@ -20,9 +20,9 @@ def borrowed(model: nn.Module) -> Iterator[nn.Module]:
     the meantime goes with the copies. The global random generators are put back too.
     """
     tensors: list[Any] = [*model.parameters(), *model.buffers()]
-    if lazy := [each for each in tensors if bool(nn.parameter.is_lazy(each))]:
+    if unborn := [each for each in tensors if bool(nn.parameter.is_lazy(each))]:
         # A lazy module changes class as it draws its weights, so lend a copy of the whole model.
-        model = deepcopy(model, {id(t): type(t)(device=t.device, dtype=t.dtype) for t in lazy})
+        model = deepcopy(model, {id(t): type(t)(device=t.device, dtype=t.dtype) for t in unborn})
     copies: dict[int, torch.Tensor] = {}  # tied weights stay tied
 
     def duplicate(value: Any) -> Any:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
+from ..arguments import Array
 from .borrowing import borrowed
 from .faults import Fault, judge, listed
 from .measuring import as_stack, offsets, root_mean_square, saturated_and_dead
@@ -92,7 +93,7 @@ def _arguments(model: nn.Module, x: Any) -> tuple[tuple[Any, ...], dict[str, Any
     return ((), x) if isinstance(x, dict) else (x if type(x) is tuple else (x,), {})
 
 
-def _gradient_scales(layers: list[Layer], outputs: list[Tensor]) -> Any:
+def _gradient_scales(layers: list[Layer], outputs: list[Tensor]) -> Array:
     """Send a gradient of random signs back from every output, so that no loss is needed."""
     outputs = [output for output in outputs if output.requires_grad]
     edges = [layer.edge for layer in layers if layer.edge]
@@ -122,8 +123,8 @@ def _with_theory(report: Diagnosis, layers: list[Layer], has_one_end: bool) -> D
     if offsets(layers, "bias", np.sqrt(stack.bias_var))[:-1].sum() > 0.5:  # 0.01 each is harmless
         return replace(report, obstacle="the theory needs biases that are spread around zero")
 
-    right_gains, faults = judge(stack, list(report.names))
-    prediction = predict(stack, right_gains, report.backward[-1] if has_one_end else np.nan)
+    mended, faults = judge(stack, list(report.names))
+    prediction = predict(stack, mended, report.backward[-1] if has_one_end else np.nan)
     prediction.saturated[np.isnan(report.saturated)] = np.nan
     low, high = prediction.forward_band
     strays = np.flatnonzero((report.forward + 1e-60 < low) | (report.forward > high))

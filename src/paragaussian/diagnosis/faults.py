@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..arguments import Array
+from ..arguments import Array, Mask
 from .prediction import Stack, forecast, log_mean_square
 from .responses import Response
 
-TOLERANCE = 2 * np.log(1.5)  # wrong gains may change the scale by half, singly or all together
-FIRST_VARIANCE = (0.1, 4.0)  # on standardised inputs, PyTorch's default gives 1/3 and gain 5/3 2.8
+TOLERANCE = 2 * np.log(1.5)  # wrong weights may change the scale by half, singly or all together
+# On standardised inputs, PyTorch's default gives a variance of 1/3, and a gain of 5/3 gives 2.8.
+FIRST_VARIANCE = (0.1, 4.0)
 MAX_DRIFT = 100  # by how much the forecast scale may change across the hidden layers
 NO_GAIN = (
     "No gain alone can steady this activation at this depth. Take the variances of the weights "
@@ -27,68 +27,94 @@ class Fault:
     scales: dict[str, float] = field(default_factory=dict)
 
 
-def _drift(stack: Stack, gains: Array) -> float:
+def _drift(stack: Stack, weight_vars: Array) -> float:
     """Return the largest factor between two hidden layers' forecast scales, in either direction."""
-    _, forward, backward = forecast(stack, gains)
-    hidden = np.array([forward, backward * np.sqrt(stack.fan_out)])[:, : max(len(gains) - 1, 1)]
+    _, forward, backward = forecast(stack, weight_vars)
+    scales = np.array([forward, backward * np.sqrt(stack.fan_out)])
+    hidden = scales[:, : max(len(weight_vars) - 1, 1)]
     return float((hidden.max(axis=1) / np.maximum(hidden.min(axis=1), 1e-150)).max())
 
 
-def _parting(stack: Stack, gains: Array) -> float:
+def _sensitivity(stack: Stack, weight_vars: Array) -> float:
     """Return how far apart two scales get that start twofold apart: far, if the map is unstable."""
-    log_k, _, _ = forecast(replace(stack, inputs=stack.inputs.mean() * np.array([0.5, 2])), gains)
+    apart = replace(stack, inputs=stack.inputs.mean() * np.array([0.5, 2]))
+    log_k, _, _ = forecast(apart, weight_vars)
     return float(np.exp(np.diff(log_k).max() / 2))
 
 
 def judge(stack: Stack, names: list[str]) -> tuple[Array, list[Fault]]:
     """Return the weight variances once mended, and the faults."""
-    gains, index = stack.weight_var, np.arange(len(names))
-    later = map(Response.sensible_gains, stack.responses[:-1], stack.bias_var[1:], strict=True)
+    later = map(
+        Response.sensible_weight_vars, stack.responses[:-1], stack.bias_var[1:], strict=True
+    )
     low, high = np.vstack([np.divide(FIRST_VARIANCE, stack.inputs.mean()), *later]).T
-    is_head = index == len(names) - 1  # it may start as small as it likes
-    hidden = (index > 0) & ~is_head
+    index = np.arange(len(names))
+    hidden = (index > 0) & (index < len(names) - 1)
+    wrong = _wrong_layers(stack, low, high, hidden)
+    mended = _mended(stack, low, high, hidden, wrong)
+
+    limit = max(MAX_DRIFT, 5 * len(names))  # critical tanh loses gradient in step with depth
+    if _drift(stack, mended) > limit:  # try setting every hidden layer afresh
+        calm = _calmest(stack, low, high, hidden, mended)
+        is_steady = max(_drift(stack, calm), _sensitivity(stack, calm)) <= limit
+        if is_steady:
+            mended, wrong = calm, wrong | hidden
+    else:
+        is_steady = _sensitivity(stack, mended) <= limit
+    faults = _faults(stack, names, mended, wrong)
+    return mended, faults if is_steady else [Fault(NO_GAIN), *faults]
+
+
+def _wrong_layers(stack: Stack, low: Array, high: Array, hidden: Mask) -> Mask:
+    """Mark the layers whose weight variances are too far outside the range `low` to `high`."""
     fan_ratio = np.where(hidden, stack.fan_in / stack.fan_out, 1)  # fan-out scaling is right too
     floor, ceiling = low * np.minimum(fan_ratio, 1), high * np.maximum(fan_ratio, 1)
 
     # The variance of a few weights is itself noisy, so allow for that.
     shift, below, above = np.array([log_mean_square(n) for n in stack.fan_in * stack.fan_out]).T
-    log_gains = np.log(gains + 1e-300) - shift
-    short, over = np.log(floor) - log_gains, log_gains - np.log(ceiling)
-    wrong = (over > TOLERANCE + above) | ((short > TOLERANCE + below) & ~is_head)
+    log_vars = np.log(stack.weight_var + 1e-300) - shift
+    short, over = np.log(floor) - log_vars, log_vars - np.log(ceiling)
+    short[-1] = 0  # the head may start as small as it likes
+    wrong: Mask = (over > TOLERANCE + above) | (short > TOLERANCE + below)
     rest = hidden & ~wrong
     if max(short[rest].sum(), over[rest].sum()) > TOLERANCE + np.linalg.norm(below[rest]):
         wrong |= rest
+    return wrong
 
-    right = gains.copy()
-    right[0] = 1 / stack.inputs.mean() if wrong[0] else gains[0]
 
-    def calmest(chosen: NDArray[np.bool]) -> Array:
-        """Try gains across the right range for the chosen layers, and keep the least drift."""
-        steps = np.linspace(0, 1, 17 if (high > 1.01 * low)[chosen].any() else 1)
-        trials = (np.where(chosen, low * (high / low) ** step, right) for step in steps)
-        return min(trials, key=lambda trial: _drift(stack, trial))
-
-    culprits, sound = wrong & (index > 0), hidden & ~wrong
+def _mended(stack: Stack, low: Array, high: Array, hidden: Mask, wrong: Mask) -> Array:
+    """Return the weight variances, with those of the `wrong` layers put right."""
+    mended = stack.weight_var.copy()
+    if wrong[0]:
+        mended[0] = 1 / stack.inputs.mean()
+    culprits, sound = np.append(False, wrong[1:]), hidden & ~wrong
     if sound.sum() > culprits.sum():  # follow the layers that are right
-        right[culprits] = np.clip(np.median((gains / low)[sound]) * low, low, high)[culprits]
+        usual = np.median((stack.weight_var / low)[sound])
+        mended[culprits] = np.clip(usual * low, low, high)[culprits]
     elif culprits.any():
-        right = calmest(culprits)
+        mended = _calmest(stack, low, high, culprits, mended)
+    return mended
 
-    limit = max(MAX_DRIFT, 5 * len(names))  # critical tanh loses gradient in step with depth
-    if (drift := _drift(stack, right)) > limit:
-        calm = calmest(hidden)
-        if max(_drift(stack, calm), _parting(stack, calm)) <= limit:
-            right, wrong, drift = calm, wrong | hidden, 1
-    faults = [Fault(NO_GAIN)] if max(drift, _parting(stack, right)) > limit else []
-    scales = np.sqrt(right / (gains + 1e-300))
+
+def _calmest(stack: Stack, low: Array, high: Array, chosen: Mask, others: Array) -> Array:
+    """Try weight variances across the range for the chosen layers, and keep the least drift."""
+    steps = np.linspace(0, 1, 17 if (high > 1.01 * low)[chosen].any() else 1)
+    trials = (np.where(chosen, low * (high / low) ** step, others) for step in steps)
+    return min(trials, key=lambda trial: _drift(stack, trial))
+
+
+def _faults(stack: Stack, names: list[str], mended: Array, wrong: Mask) -> list[Fault]:
+    """Put the wrong weights into words, and any biases that are too large."""
+    faults, index = [], np.arange(len(names))
+    scales = np.sqrt(mended / (stack.weight_var + 1e-300))
     for group in (index == 0, (index > 0) & (scales > 1), (index > 0) & (scales <= 1)):
         if len(chosen := index[wrong & group]):
             mends = {names[layer]: float(scales[layer]) for layer in chosen}
             cause = f" for inputs of scale {stack.inputs.mean() ** 0.5:.3g}" if group[0] else ""
             faults.append(_misscaled(mends, cause))
-    if large := tuple(names[layer] for layer in index[~is_head & (stack.bias_var > 9)]):
+    if large := tuple(names[layer] for layer in np.flatnonzero(stack.bias_var[:-1] > 9)):
         faults.append(Fault(f"The biases of {listed(large)} swamp the signal: zero them.", large))
-    return right, faults
+    return faults
 
 
 def listed(names: tuple[str, ...]) -> str:

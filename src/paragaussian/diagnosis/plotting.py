@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 lazy from .report import Diagnosis
 
 THEORY, MEASURED = "#E69F00", "#8C8C8C"  # the book's colours for infinite width and for data
+_LEGEND = {"frameon": False, "columnspacing": 1, "handletextpad": 0.4, "borderaxespad": 0}
 
 
 def plot(report: Diagnosis) -> Figure:
@@ -37,9 +38,6 @@ def plot(report: Diagnosis) -> Figure:
     fractions.xaxis.set_major_locator(MaxNLocator(integer=True))
     fractions.legend(loc="lower center", bbox_to_anchor=(0.45, 1), ncols=3, **_LEGEND)
     return figure
-
-
-_LEGEND = {"frameon": False, "columnspacing": 1, "handletextpad": 0.4, "borderaxespad": 0}
 
 
 def _drawable(values: Any) -> Any:

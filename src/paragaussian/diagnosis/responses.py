@@ -8,11 +8,11 @@ from scipy.special import ndtr
 
 from ..activations import Activation, as_activation
 from ..arguments import Array
-from ..theory.criticality import slope_moment, value_moment
 from .formulas import Formula
 
 FLAT = 1 - 0.99**2  # tanh is saturated beyond ±0.99, where its slope is this much of its steepest
-_LOG_K = np.arange(-12, 8.1, 0.125)
+_STEP = 0.125
+_LOG_K = np.arange(-12, 8.1, _STEP)
 _FAR = 1000  # beyond that grid, each table goes on for this far as a power of K
 
 
@@ -22,18 +22,18 @@ class Response:
     def __init__(self, phi: Activation) -> None:
         K = np.exp(_LOG_K)
         with np.errstate(all="ignore"):
-            signal, gradient = value_moment(phi, 2, K), slope_moment(phi, 2, K)
-            signal_noise = value_moment(phi, 4, K) / signal**2 - 1
-            gradient_noise = 3 * slope_moment(phi, 4, K) / gradient**2 - 1
+            signal, gradient = phi.value_moment(2, K), phi.slope_moment(2, K)
+            signal_noise = phi.value_moment(4, K) / signal**2 - 1
+            gradient_noise = 3 * phi.slope_moment(4, K) / gradient**2 - 1
             tables = np.array([np.log(signal), np.log(gradient), signal_noise, gradient_noise])
         valid = np.isfinite(tables).all(axis=0)
         if not valid[np.abs(_LOG_K) < 2].all():
             raise ValueError("the activation has no slope, or no finite moments")
         self._log_k = np.r_[_LOG_K[valid][0] - _FAR, _LOG_K[valid], _LOG_K[valid][-1] + _FAR]
         tables = np.pad(tables[:, valid], [(0, 0), (1, 1)], "edge")
-        powers = np.round(2 * (tables[:2, [2, -2]] - tables[:2, [1, -3]]) / 0.125) / 2
+        powers = np.round(2 * (tables[:2, [2, -2]] - tables[:2, [1, -3]]) / _STEP) / 2
         tables[:2, [0, -1]] += powers * [-_FAR, _FAR]
-        names = "signal", "gradient", "signal_noise", "gradient_noise"
+        names = "log_signal", "log_gradient", "signal_noise", "gradient_noise"
         self._tables = dict(zip(names, tables, strict=True))
         self._critical_biases = np.maximum.accumulate(K[valid] - signal[valid] / gradient[valid])
         self._margin = 1 if phi.slopes else 1.1
@@ -47,15 +47,15 @@ class Response:
         """Look up log E[φ²], log E[φ'²], or the relative variance that a neuron adds to each."""
         return np.asarray(np.interp(log_k, self._log_k, self._tables[table]))
 
-    def sensible_gains(self, bias_var: float) -> tuple[float, float]:
+    def sensible_weight_vars(self, bias_var: float) -> tuple[float, float]:
         """Return the least and greatest sensible weight variance for the layer that follows.
 
-        For ReLU both are 2. Other activations need one gain to keep a variance of 1 and others to
+        For ReLU both are 2. Other activations need one value to keep a variance of 1 and others to
         keep the gradient, and all between are in use: for tanh, from 1 to PyTorch's (5/3)².
         """
         critical_log_k = np.interp(bias_var, self._critical_biases, self._log_k[1:-1])
-        signal, gradient = self("signal", 0.0), self("gradient", max(critical_log_k, 0.0))
-        steepest = self._tables["gradient"][1:-1].max()
+        signal, gradient = self("log_signal", 0.0), self("log_gradient", max(critical_log_k, 0.0))
+        steepest = self._tables["log_gradient"][1:-1].max()
         return exp(-max(signal, steepest)), exp(-min(signal, gradient)) * self._margin
 
     def saturated(self, log_k: Array) -> float:

@@ -77,7 +77,8 @@ class Tracer(TorchFunctionMode):
         self.obstacles: list[str] = []
         self._signals: dict[int, Signal] = {}
         self._follow(tensors_in(inputs), INPUT, None)
-        self._uses: Counter[object] = Counter()
+        self._uses: Counter[str] = Counter()
+        self._seen_weights: set[int] = set()
         self._weight_names = {id(weight): name for name, weight in model.named_parameters()}
         self._modules, self._running = dict(model.named_modules()), [""]
         for name, module in self._modules.items():
@@ -117,7 +118,7 @@ class Tracer(TorchFunctionMode):
         if not outputs or not (signals or call in ("linear", "embedding")):
             return result
         sources = {signal.source for signal in signals}
-        if len(sources) == 1 and all(signal.formula for signal in signals):
+        if len(sources) == 1 and all(signal.formula is not None for signal in signals):
             known = {id(signal.tensor): signal.formula for signal in signals}
             positional = [known.get(id(each), each) for each in args]
             keywords = {key: known.get(id(each), each) for key, each in kwargs.items()}
@@ -125,7 +126,7 @@ class Tracer(TorchFunctionMode):
             z, output = self.layers[signals[0].source].z, outputs[0]
             keeps_units = output.numel() == z.numel() and output.shape[-1:] == z.shape[-1:]
             if (
-                formula
+                formula is not None
                 and keeps_units
                 and (output.is_floating_point() or output.dtype is torch.bool)
             ):
@@ -172,13 +173,13 @@ class Tracer(TorchFunctionMode):
         """In a stack, new weights act on an elementwise function of the layer before."""
         links = [(signal.source, signal.formula is not None) for signal in signals]
         weight = layer.operands["weight"]
-        self._uses[weight.data_ptr()] += 1
-        if self._uses[weight.data_ptr()] > 1:
+        if weight.data_ptr() in self._seen_weights:
             self.obstacles.append(f"layer {layer.name!r} reuses weights")
         elif weight.ndim != 2 or (self.layers and links != [(len(self.layers) - 1, True)]):
             self.obstacles.append(
                 f"the input of layer {layer.name!r} is not an elementwise function of the layer "
                 "before (if the cause is dropout, call model.eval() first)"
             )
-        elif self.layers:
-            self.layers[-1].activation = signals[0].formula or Formula()
+        elif self.layers and signals[0].formula is not None:
+            self.layers[-1].activation = signals[0].formula
+        self._seen_weights.add(weight.data_ptr())

@@ -4,19 +4,34 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array, finite_array
+from ..arguments import Array, as_divisor, finite_array
 
 # How far rounding may push a correlation: x @ x.T in float32 is a valid covariance.
 ROUNDING = 1e-6
+# A correlation beyond this differs from ±1 only by rounding, which a chaotic network amplifies.
+COLLINEAR = 1 - 1e-14
 
 
 def scales_and_correlations(covariance: Array) -> tuple[Array, Array]:
     """Split a covariance matrix. An entry of variance zero has correlation zero with the rest."""
     scales = np.sqrt(np.diagonal(covariance))
-    divisors = np.where(scales > 0, scales, 1.0)
+    divisors = as_divisor(scales)
     correlations = covariance / divisors[:, None]
     correlations /= divisors
     np.fill_diagonal(correlations, 1.0)
+    return scales, correlations
+
+
+def snapped_correlations(kernels: Array) -> tuple[Array, Array]:
+    """Split a kernel, or a stack, likewise, but snap the correlations beyond `COLLINEAR` to ±1.
+
+    It divides once and not twice, which keeps the result exactly symmetric.
+    """
+    scales = np.sqrt(np.einsum("...aa->...a", kernels))
+    divisors = as_divisor(scales)
+    correlations = kernels / (divisors[..., None] * divisors[..., None, :])
+    np.copysign(1, correlations, out=correlations, where=np.abs(correlations) > COLLINEAR)
+    np.einsum("...aa->...a", correlations)[:] = 1
     return scales, correlations
 
 

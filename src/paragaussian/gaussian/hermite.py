@@ -7,7 +7,7 @@ from ..arguments import Array
 from .integration import sobol_normals
 
 
-def transform(kappa: Array, matrix: Array) -> Array:
+def mapped_cumulants(kappa: Array, matrix: Array) -> Array:
     """Return the fourth cumulants of ``matrix @ X``, given those of X."""
     for _ in range(4):
         kappa = np.tensordot(kappa, matrix, axes=(0, 1))

@@ -5,25 +5,28 @@ Throughout, ``slopes = (a, b)`` means φ(z) = az for z > 0 and bz for z < 0.
 
 from itertools import combinations
 from math import gamma, pi, sqrt
-from typing import Any
 
 import numpy as np
 
-from ..arguments import Array, as_array
-from .quadrature import THIN, Indices, PairMoments, nonzero
+from ..arguments import Array, Indices, as_divisor
+from .quadrature import THIN, PairMoments
 
-Slopes = tuple[float, float]
+type Slopes = tuple[float, float]
 
 
-def bivariate_moment(slopes: Slopes, p: int, q: int, rho: Any) -> Array:
+def mean_square(slopes: Slopes) -> float:
+    """Return E[φ(x)²] for a standard normal."""
+    return float(np.square(slopes).mean())
+
+
+def bivariate_moment(slopes: Slopes, p: int, q: int, rho: Array) -> Array:
     """Return E[φ(x)^p φ(y)^q] for standard normals of correlation `rho` (chapter 15).
 
     Examples
     --------
-    >>> bivariate_moment((1, 0), 1, 1, [-1, 0, 1]).round(6)
+    >>> bivariate_moment((1, 0), 1, 1, np.array([-1.0, 0.0, 1.0])).round(6)
     array([0.      , 0.159155, 0.5     ])
     """
-    rho = as_array(rho)
     right, left = slopes[0], -slopes[1]
     same_signs = right ** (p + q) + left ** (p + q)
     opposite_signs = right**p * left**q + left**p * right**q
@@ -79,11 +82,11 @@ def pair_moments(slopes: Slopes, rho: Array) -> PairMoments:
     sine, kink, ends = _sine(rho), 2 * even / pi, 2 * rho**2 - 1
     second = np.array([kink * sine, odd + kink * np.arcsin(rho), kink * sine])
     fourth = np.array([ends, -rho, np.ones_like(rho), -rho, ends])
-    fourth *= kink * (sine > THIN) / nonzero(sine)
+    fourth *= kink * (sine > THIN) / as_divisor(sine)
     pure = np.full_like(rho, 1.5 * (slopes[0] ** 4 + slopes[1] ** 4))
     lopsided, balanced = bivariate_moment(slopes, 3, 1, rho), bivariate_moment(slopes, 2, 2, rho)
     quartic = np.array([pure, lopsided, balanced, lopsided, pure])
-    return PairMoments(second[0] + rho * second[1], second.T, fourth.T, quartic.T)
+    return PairMoments(product_mean(slopes, rho), second.T, fourth.T, quartic.T)
 
 
 # Each way to pick two of four coordinates, (i, j), with the other two, (k, l).

@@ -7,7 +7,7 @@ from numpy.polynomial.chebyshev import chebpts2, chebvander
 
 from ..arguments import Array
 
-Function = Callable[[Array], Array]
+type Function = Callable[[Array], Array]
 
 MAX_PANELS = 500
 _TOLERANCE = 1e-10

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arguments import Array, as_array, finite_array
 from .covariance import ROUNDING, as_covariance
-from .hermite import quartic_form, transform
+from .hermite import mapped_cumulants, quartic_form
 from .integration import box_integrals, normal_expectation
 from .whitening import Whitening
 
@@ -75,7 +75,7 @@ class ParaGaussian:
             raise ValueError(f"matrix must have {self.dim} columns, but has shape {rows.shape}")
         require_small_dimension(len(rows))
         mapped = rows @ self._white.root  # so that rounding cannot make a variance negative
-        return ParaGaussian(mapped @ mapped.T, transform(self.kappa, rows))
+        return ParaGaussian(mapped @ mapped.T, mapped_cumulants(self.kappa, rows))
 
     def marginal(self, indices: int | Sequence[int]) -> ParaGaussian:
         """Return the law of some of the coordinates, in the order given."""
@@ -120,7 +120,7 @@ class ParaGaussian:
         in two dimensions and 1e-3 in more. It only samples the function, so it can miss a narrow
         spike or a small island altogether. For a box, use `bin_masses`.
         """
-        white = self._supported()
+        white = self._require_measure()
 
         def integrand(y: Array) -> Array:
             x = white.colour @ y
@@ -152,13 +152,13 @@ class ParaGaussian:
 
         It is exact in one dimension, good to about 1e-6 of itself in two, and to about 1% in more.
         """
-        return self._supported().correction.negative_mass()
+        return self._require_measure().correction.negative_mass()
 
     @cached_property
     def _white(self) -> Whitening:
         return Whitening(self.cov, self.kappa)
 
-    def _supported(self) -> Whitening:
+    def _require_measure(self) -> Whitening:
         if not self._white.is_measure:
             raise ValueError("cov is singular, and kappa is not zero where cov has no variance")
         return self._white

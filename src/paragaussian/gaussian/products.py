@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arguments import Array
+from ..arguments import Array, Indices, Mask, as_divisor
 from .mehler import hermite_coefficients, hermite_rule, kink_tail
 from .mesh import Function, Mesh
-from .quadrature import REACH, Indices, Mask, PairMoments, PairRule, gaussian_mean, nonzero
+from .quadrature import PAIR_COLUMNS, REACH, PairMoments, PairRule, gaussian_mean
 from .symmetric import for_upper_blocks, mirror
 
 _SERIES_LENGTHS = (128, 1024, 4096)
@@ -24,7 +24,7 @@ class Features:
         self.phi, self.mesh, self.scales = phi, mesh, scales
         self.sizes = np.sqrt(gaussian_mean(lambda z: phi(z) ** 2, scales**2, mesh))
         self.is_smooth = len(mesh.kinks(REACH * scales.max())) == 1  # away from zero, at least
-        self._divisors = nonzero(self.sizes)
+        self._divisors = as_divisor(self.sizes)
 
     def __call__(self, inputs: Indices, x: Array) -> Array:
         """Return h for the given inputs, which index the first axis of `x`."""
@@ -44,7 +44,7 @@ class Features:
         last = min(np.count_nonzero(errors > _TOLERANCE) | 1, length - 1)
         # One more term for each parity carries all that is left, so the sum is exact at ρ = ±1.
         terms = np.concatenate([coefficients[:, : last + 1], np.sqrt(tails[:, last])], axis=1)
-        terms = (terms / nonzero(np.linalg.norm(terms, axis=1, keepdims=True))).T.copy()
+        terms = (terms / as_divisor(np.linalg.norm(terms, axis=1, keepdims=True))).T.copy()
         if errors[last] <= _TOLERANCE:
             products = _power_series(terms, correlations)
         else:  # near ρ = ±1, it matters how far the rest is spread
@@ -56,8 +56,10 @@ class Features:
 
     def pair_moments(self, a: Indices, b: Indices, rho: Array, directly: bool) -> PairMoments:
         """Return the moments of each pair: by series where they converge, unless `directly`."""
-        moments, todo = np.empty((len(rho), 14)), np.arange(len(rho))
-        for length in _SERIES_LENGTHS[:2] if self.is_smooth and not directly else ():
+        moments, todo = np.empty((len(rho), PAIR_COLUMNS)), np.arange(len(rho))
+        for length in _SERIES_LENGTHS[:2]:
+            if directly or not self.is_smooth:
+                break
             if np.count_nonzero(np.abs(rho[todo]) < 1) <= length // 512:
                 break  # quadrature is quicker
             of_powers, of_derivatives, missing = self._expansions(length)
@@ -77,7 +79,7 @@ class Features:
             todo = todo[unfinished | ~(skipped < 1e-9)]
         for pair in todo:
             moments[pair] = self.pair_rule(a[pair], b[pair], rho[pair]).moments()
-        return PairMoments(moments[:, 0], moments[:, 1:4], moments[:, 4:9], moments[:, 9:])
+        return PairMoments.from_rows(moments)
 
     def pair_rule(self, a: int, b: int, rho: float) -> PairRule:
         """Return the quadrature rule for h_a and h_b."""
@@ -85,22 +87,20 @@ class Features:
 
     def _cheapest_series(self, magnitudes: Array) -> tuple[Array, Array, Mask]:
         """Return a series' coefficients and tails, and the pairs that are too hard for it."""
-
-        def hard_pairs(tolerance: float) -> Mask:
-            radius = (tolerance / max(tails[:, -1].sum(axis=1).max(), tolerance)) ** (1 / length)
-            untrusted = misfits > tolerance
-            return np.triu((magnitudes > radius) | untrusted | untrusted[:, None], 1)
-
         # The next series would cost as much as the quadrature of this many pairs.
         budgets = [length * (len(magnitudes) + 30) ** 2 / 1e6 for length in _SERIES_LENGTHS[1:]]
         for length, budget in zip(_SERIES_LENGTHS, [*budgets, _MAX_RULES], strict=True):
             coefficients, tails, misfits = self._series(length)
-            if np.count_nonzero(hard := hard_pairs(_TOLERANCE)) <= budget:
+            hard = _hard_pairs(magnitudes, tails, misfits, _TOLERANCE)
+            if np.count_nonzero(hard) <= budget:
                 return coefficients, tails, hard
         # There are too many pairs to integrate one by one, so settle for less.
-        hard = hard_pairs(1e-9 if self.is_smooth and self.scales.max() < 12 else 1e-4)
+        tolerance = 1e-9 if self.is_smooth and self.scales.max() < 12 else 1e-4
+        hard = _hard_pairs(magnitudes, tails, misfits, tolerance)
         close = (magnitudes > 1 - 1 / length) & (magnitudes < 1)  # chaos magnifies their errors
-        return coefficients, tails, hard | close if np.count_nonzero(close) <= _MAX_RULES else hard
+        if np.count_nonzero(close) <= _MAX_RULES:
+            hard |= close
+        return coefficients, tails, hard
 
     def _sides(self, length: int) -> tuple[Array, Array]:
         nodes, inputs = hermite_rule(length)[0][None], np.arange(len(self.scales))
@@ -139,6 +139,14 @@ class Features:
         missing = squares[2].sum(axis=1) - (of_powers[2] ** 2).sum(axis=1)
         missing[self._misfits(squares[1]) > _TOLERANCE] = np.nan
         return of_powers[..., :kept], np.stack([c[:, :kept] for c in of_derivatives]), missing
+
+
+def _hard_pairs(magnitudes: Array, tails: Array, misfits: Array, tolerance: float) -> Mask:
+    """Mark the pairs a < b for which a series with these tails and misfits is not good enough."""
+    length = tails.shape[1]
+    radius = (tolerance / max(tails[:, -1].sum(axis=1).max(), tolerance)) ** (1 / length)
+    untrusted = misfits > tolerance
+    return np.triu((magnitudes > radius) | untrusted | untrusted[:, None], 1)
 
 
 def _power_series(terms: Array, rho: Array) -> Array:

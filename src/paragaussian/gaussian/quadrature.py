@@ -9,14 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermevander
-from numpy.typing import NDArray
 
-from ..arguments import Array, as_array
+from ..arguments import Array, Indices, as_array, as_divisor
 from ..limits import require_room
 from .mesh import Function, Mesh
-
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool]
 
 REACH = 10.0  # standard deviations; the mass beyond is 2e-23
 THIN = 1e-4  # below this √(1 − ρ²), third and fourth derivatives across the diagonal are rounding
@@ -42,39 +38,27 @@ def normal_rule(edges: Array) -> tuple[Array, Array, Indices]:
     return nodes.ravel(), weights.ravel(), rows.repeat(len(_NODES))
 
 
-def gaussian_mean(function: Function, variance: Any = 1.0, mesh: Mesh | None = None) -> Array:
-    """Return E[function(z)] for z ~ N(0, variance), to about 1e-12 (chapter 19).
-
-    Parameters
-    ----------
-    function : callable
-        Elementwise, on NumPy arrays.
-    variance : float or array_like
-        The result has this shape.
-    mesh : Mesh, optional
-        If `function` is built from an activation and its derivatives, passing the activation's
-        `mesh` saves the few milliseconds that it takes to find one.
+def gaussian_mean(function: Function, variance: Any, mesh: Mesh) -> Array:
+    """Return E[function(z)] for z ~ N(0, variance), to about 1e-12, at each variance.
 
     Examples
     --------
-    >>> gaussian_mean(lambda z: np.tanh(z) ** 2, [1, 100]).round(8)
+    >>> gaussian_mean(lambda z: np.tanh(z) ** 2, [1, 100], Mesh(np.tanh)).round(8)
     array([0.39429449, 0.92053686])
     """
     scales = np.sqrt(as_array(variance))
     flat = scales.ravel()
-    edges = (mesh or Mesh(function)).edges(REACH * flat.max(initial=0))
-    nodes, weights, rows = normal_rule(edges / nonzero(flat)[:, None])
+    edges = mesh.edges(REACH * flat.max(initial=0))
+    nodes, weights, rows = normal_rule(edges / as_divisor(flat)[:, None])
     return _row_sums(weights * function(flat[rows] * nodes), rows).reshape(scales.shape)
-
-
-def nonzero(values: Array) -> Array:
-    """Return `values` with each zero replaced by one, to divide by."""
-    return np.where(values == 0, 1.0, values)
 
 
 def quadratic_form(form: Array, first: Array, second: Array) -> Array:
     """Return ``form · (first², first × second, second²)``."""
     return np.asarray(first * (form[0] * first + form[1] * second) + form[2] * second**2)
+
+
+PAIR_COLUMNS = 1 + 3 + 5 + 5
 
 
 class PairMoments(NamedTuple):
@@ -84,6 +68,11 @@ class PairMoments(NamedTuple):
     second: Array  # E ∂x^(2 − j) ∂y^j fg, for j = 0, 1, 2
     fourth: Array  # E ∂x^(4 − j) ∂y^j fg, for j = 0, …, 4
     quartic: Array  # E f^(4 − j) g^j, for j = 0, …, 4
+
+    @classmethod
+    def from_rows(cls, rows: Array) -> PairMoments:
+        """Unpack rows that hold the fields above end to end, in `PAIR_COLUMNS` columns."""
+        return cls(rows[:, 0], rows[:, 1:4], rows[:, 4:9], rows[:, 9:])
 
 
 class PairRule:
@@ -124,7 +113,7 @@ class PairRule:
         return float(np.sum(weights * (values - np.sum(weights * values)) ** 2))
 
     def moments(self) -> Array:
-        """Return one row of each of the `PairMoments`, end to end.
+        """Return one row for `PairMoments.from_rows`.
 
         Integration by parts turns derivatives in x and v into Hermite polynomials.
         """

@@ -11,9 +11,9 @@ from functools import cache
 
 import numpy as np
 
-from ..arguments import Array
+from ..arguments import Array, Indices
 from .products import Features
-from .quadrature import Indices, quadratic_form
+from .quadrature import quadratic_form
 
 _HALF_WIDTH = 7.0
 _GRID_SIZES = (24, 32, 40, 48, 64, 96, 128, 192, 256, 384)

@@ -11,7 +11,7 @@ from ..arguments import Array, as_array
 from .evidence import evidence_table
 
 STANDARD_ERRORS = 5  # a true claim strays this far once in 1.7 million checks
-POWER = 2  # with this much more room, a false claim is caught 39 times in 40
+EXTRA_ERRORS = 2  # with this much more room, a false claim is caught 39 times in 40
 RELATIVE_RESOLUTION = 0.1
 ROUNDING = 1e-9
 
@@ -31,7 +31,7 @@ def check(
     why: str = "",
     resolution: float | None = None,
     at: Sequence[object] | None = None,
-    result: str | None = None,
+    result: str | None = None,  # read from the chapter's source, by tests/test_no_drift.py
 ) -> None:
     """Print a claim beside its evidence, and raise `CheckFailed` unless they agree.
 
@@ -89,7 +89,7 @@ def check(
     with np.errstate(over="ignore", invalid="ignore"):
         excess = np.abs(estimate - theory) / np.maximum(tolerance, np.finfo(float).tiny)
     detectable = np.maximum(RELATIVE_RESOLUTION * np.abs(theory), resolution or 0.0)
-    reach = (STANDARD_ERRORS + POWER) * errors + allowance
+    reach = (STANDARD_ERRORS + EXTRA_ERRORS) * errors + allowance
 
     columns = {"theory": theory, "computed" if se is None else "estimate": estimate}
     notes = [f"allowance for bias up to {allowance.max():.2g}: {why}"] if allowance.any() else []
@@ -113,7 +113,7 @@ def check_less(
     se: Any = None,
     *,
     at: Sequence[object] | None = None,
-    result: str | None = None,
+    result: str | None = None,  # read from the chapter's source, by tests/test_no_drift.py
 ) -> None:
     """Print an inequality, and raise `CheckFailed` unless it holds by over 5 standard errors.
 

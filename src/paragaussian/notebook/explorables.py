@@ -18,7 +18,7 @@ lazy from IPython.display import display
 
 MAX_FRAMES = 200  # at some 15 kB each, this many fill a page
 
-Position = tuple[int, ...]  # an index into the values of each slider
+type Position = tuple[int, ...]  # an index into the values of each slider
 
 
 @dataclass(frozen=True)

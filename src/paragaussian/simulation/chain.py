@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..arguments import Array
-from ..limits import require_room
+from ..limits import require_finite, require_room
 from ..network import Network
 from .chunks import Chunk
 from .factors import compressed, first_factor, variances
@@ -57,11 +57,7 @@ class Chain:
             if net.bias_var:
                 bias = np.full_like(factor[:, :1], math.sqrt(net.bias_var))
                 factor = compressed(np.concatenate([factor, bias], axis=1))
-            if not np.isfinite(variances(factor)).all():
-                raise ValueError(
-                    f"Σ overflows float64 at layer {layer}, or the activation returns NaN there: "
-                    "lower weight_var, the depth or K0"
-                )
+            require_finite("Σ", variances(factor), layer)
             yield factor[self.copies]
 
     def _step(self, factor: Array, width: int, rng: Generator) -> Array:

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array, finite_array, whole_number
+from ..arguments import Array, as_divisor, finite_array, whole_number
 
 BATCHES = 256
 MAX_ORDER = 16
 
-Entry = tuple[int, int]
-Entries = tuple[Entry, ...]  # a sorted multiset of entries of Σ
+type Entry = tuple[int, int]
+type Entries = tuple[Entry, ...]  # a sorted multiset of entries of Σ
 
 
 def neuron_cumulant(
@@ -65,8 +65,7 @@ def neuron_cumulant(
     if not pairings:
         return 0.0, 0.0
     # Work at unit variance, so that high powers of Σ stay in range.
-    scales = np.sqrt(np.diagonal(draws.mean(axis=0)))
-    scales = np.where(scales > 0, scales, 1.0)
+    scales = as_divisor(np.sqrt(np.diagonal(draws.mean(axis=0))))
     values = _cumulant_sum(draws / scales / scales[:, None], pairings)
     whole, without_one = values[0], values[1:]
     estimate = whole - (BATCHES - 1) * (without_one.mean() - whole)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..arguments import Array
+from ..limits import require_finite
 
 
 class Summary:
@@ -16,7 +17,8 @@ class Summary:
         self.cov = np.zeros((layers, entries, entries))  # divided by count, not count - 1
         self.cov_error = np.zeros_like(self.cov)  # its plain standard error
         self.tail = np.zeros((layers, entries, kept))  # the largest distances from the median
-        self.growth = np.zeros_like(self.mean)  # what the layer did to the squares of the last's
+        # The factor by which each layer multiplied the squares in the tail of the layer before.
+        self.growth = np.zeros_like(self.mean)
 
     def record(self, layers: Iterable[Array]) -> None:
         """Fill in the statistics from each layer's draws, with axes (entry, network)."""
@@ -62,12 +64,8 @@ class Summary:
         candidates = np.concatenate([self.tail, other.tail], axis=-1)
         candidates.partition(other.tail.shape[-1])
         self.tail[:] = candidates[..., other.tail.shape[-1] :]
-        overflowed = ~np.isfinite(self.cov).all(axis=(1, 2))
-        if overflowed.any():
-            raise ValueError(
-                f"the covariance of Σ overflows float64 at layer {overflowed.argmax() + 1}: "
-                "lower weight_var, the depth or K0"
-            )
+        for layer, cov in enumerate(self.cov, start=1):
+            require_finite("the covariance of Σ", cov, layer)
 
 
 def _mean_products(rows: Array) -> Array:

@@ -6,10 +6,9 @@ import numpy as np
 
 from ..arguments import Array
 from ..gaussian.covariance import as_covariance, scales_and_correlations
-from ..limits import require_room
+from ..limits import require_finite, require_room
 from ..moments import Moments
 from ..network import Network
-from .infinite_width import require_finite
 
 
 def exact(net: Network, K0: Any) -> Moments:
@@ -52,15 +51,15 @@ def exact(net: Network, K0: Any) -> Moments:
             "simulate"
         )
     squares = np.square(slopes)
-    gain = net.weight_var * squares.mean()
+    growth = net.weight_var * squares.mean()
     # Var φ(G)² / (E φ(G)²)², as a multiple of its linear value 2. For ReLU it is 5/2.
-    excess = (3 * np.mean(squares**2) / squares.mean() ** 2 - 1) / 2 if gain else 0.0
+    excess = (3 * np.mean(squares**2) / squares.mean() ** 2 - 1) / 2 if growth else 0.0
     with np.errstate(over="ignore", invalid="ignore"):
         for layer, width in enumerate(net.widths):
             second = cov[layer] + np.multiply.outer(mean[layer], mean[layer])
             crossed = second.transpose(0, 2, 1, 3) + second.transpose(0, 2, 3, 1)
-            mean[layer + 1] = net.bias_var + gain * mean[layer]
-            cov[layer + 1] = gain**2 * (cov[layer] + excess * crossed / width)
+            mean[layer + 1] = net.bias_var + growth * mean[layer]
+            cov[layer + 1] = growth**2 * (cov[layer] + excess * crossed / width)
             require_finite("Σ or its covariance", cov[layer + 1] + mean[layer + 1], layer + 1)
     return Moments(mean, cov)
 

@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array
-from ..gaussian.covariance import as_covariance
-from ..gaussian.quadrature import Mask
-from ..limits import require_room
+from ..arguments import Array, Mask
+from ..gaussian.covariance import as_covariance, snapped_correlations
+from ..limits import require_finite, require_room
 from ..moments import Moments
 from ..network import Network
-from .infinite_width import infinite_width, require_finite, standardised
+from .infinite_width import infinite_width
 from .linearised_layer import LinearisedLayer, correlation_coordinates
 from .pairs import Pairs
 
@@ -57,7 +56,7 @@ def first_order(net: Network, K0: Any) -> Moments:
     pairs = Pairs(len(K0))
     mean = infinite_width(net, K0)
     cov = np.zeros((*mean.shape, *K0.shape))
-    scales, correlations = standardised(mean)
+    scales, correlations = snapped_correlations(mean)
     rho = correlations[:, pairs.a, pairs.b]
     parting = _parting(rho)
 

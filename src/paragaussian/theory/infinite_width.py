@@ -5,18 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array, finite_array
-from ..gaussian.covariance import as_covariance
-from ..gaussian.homogeneous import Slopes, product_mean
+from ..arguments import Array, as_divisor, finite_array
+from ..gaussian.covariance import as_covariance, snapped_correlations
+from ..gaussian.homogeneous import Slopes, mean_square, product_mean
 from ..gaussian.products import Features
-from ..gaussian.quadrature import nonzero
 from ..gaussian.symmetric import for_upper_blocks, mirror, upper_blocks
-from ..limits import require_room
+from ..limits import require_finite, require_room
 from ..network import Network
 from .angle_series import angle_series, summed
 
-# A correlation beyond this differs from ±1 only by rounding, which a chaotic network amplifies.
-_COLLINEAR = 1 - 1e-14
 _WORKING_MATRICES = 8
 
 
@@ -28,7 +25,7 @@ def infinite_width(net: Network, K0: Any) -> Array:
     net : Network
         Its width is ignored.
     K0 : array_like, shape (A, A), or float
-        The covariance of layer 0, as from `gram`. A result of over 4 GiB is refused.
+        The covariance of layer 0, as from `gram`. A call that needs over 4 GiB is refused.
 
     Returns
     -------
@@ -65,7 +62,7 @@ def infinite_width(net: Network, K0: Any) -> Array:
 def _fill_by_integration(net: Network, kernels: Array) -> None:
     phi = net.activation
     for layer in range(1, len(kernels)):
-        scales, correlations = standardised(kernels[layer - 1])
+        scales, correlations = snapped_correlations(kernels[layer - 1])
         features = Features(phi, phi.mesh, scales)
         sizes = np.sqrt(net.weight_var) * features.sizes
         require_finite("the kernel", net.bias_var + sizes**2, layer)
@@ -76,7 +73,7 @@ def _fill_by_integration(net: Network, kernels: Array) -> None:
 
 
 def _fill_in_closed_form(net: Network, slopes: Slopes, kernels: Array) -> None:
-    growth = net.weight_var * (slopes[0] ** 2 + slopes[1] ** 2) / 2
+    growth = net.weight_var * mean_square(slopes)
     variances = [kernels[0].diagonal()]
     for layer in range(1, len(kernels)):
         variances.append(net.bias_var + growth * variances[-1])
@@ -93,7 +90,7 @@ def _fill_in_closed_form(net: Network, slopes: Slopes, kernels: Array) -> None:
 def _fill_at_once(series: Array, scales: Array, kernels: Array) -> None:
     largest = scales.max(axis=1)
     series = series * largest[1:, None] ** 2
-    inverses, shares = 1 / nonzero(scales[0]), scales[0] / largest[0]
+    inverses, shares = 1 / as_divisor(scales[0]), scales[0] / largest[0]
     for rows, columns in upper_blocks(kernels.shape[1]):  # BLAS has threads of its own
         rho = kernels[0, rows, columns] * inverses[rows, None] * inverses[columns]
         blocks = summed(series, rho.clip(-1, 1), np.outer(shares[rows], shares[columns]))
@@ -103,7 +100,7 @@ def _fill_at_once(series: Array, scales: Array, kernels: Array) -> None:
 
 def _fill_layer_by_layer(net: Network, slopes: Slopes, scales: Array, kernels: Array) -> None:
     """Take each block through every layer while it is in the cache."""
-    inverses, weighted = 1 / nonzero(scales), net.weight_var * scales
+    inverses, weighted = 1 / as_divisor(scales), net.weight_var * scales
 
     def fill(rows: slice, columns: slice) -> None:
         block = kernels[0, rows, columns].copy()
@@ -117,22 +114,3 @@ def _fill_layer_by_layer(net: Network, slopes: Slopes, scales: Array, kernels: A
             mirror(block, kernels[layer + 1], rows, columns)
 
     for_upper_blocks(fill, kernels.shape[1])
-
-
-def standardised(kernels: Array) -> tuple[Array, Array]:
-    """Split a kernel, or a stack, into standard deviations and correlations."""
-    scales = np.sqrt(np.einsum("...aa->...a", kernels))
-    divisors = nonzero(scales)
-    correlations = kernels / (divisors[..., None] * divisors[..., None, :])
-    np.copysign(1, correlations, out=correlations, where=np.abs(correlations) > _COLLINEAR)
-    np.einsum("...aa->...a", correlations)[:] = 1
-    return scales, correlations
-
-
-def require_finite(what: str, values: Array, layer: int) -> None:
-    """Raise if a layer has left the range of float64."""
-    if not np.isfinite(values).all():
-        raise ValueError(
-            f"{what} overflows float64 at layer {layer}, or the activation returns NaN there: "
-            "use a smaller weight_var, depth or K0"
-        )

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ..arguments import Array
+from ..arguments import Array, Mask, as_divisor
 from ..gaussian import homogeneous
 from ..gaussian.products import Features
-from ..gaussian.quadrature import Mask, nonzero
 from ..gaussian.quartic import QuarticRule
 from ..network import Network
 from .pairs import Pairs
@@ -29,7 +28,8 @@ class LinearisedLayer:
     """The terms of the 1/n recursion for one layer, in `correlation_coordinates`.
 
     `scales` and `correlations` describe the kernel before and after the layer. The noise of the
-    `parting` pairs will be amplified, so it is integrated directly and not found by subtraction.
+    `parting` pairs will be amplified, so if φ has no `slopes` it is integrated directly and not
+    found by subtraction.
 
     Attributes
     ----------
@@ -43,7 +43,7 @@ class LinearisedLayer:
         self._pairs, self._scales, self._correlations = pairs, scales, correlations
         self._is_parting = bool(parting.any())
         phi, (rho, new_rho) = net.activation, correlations[:, pairs.a, pairs.b]
-        wide = np.empty(0)
+        wide, features, rule = np.empty(0), None, None
         if phi.slopes is not None:
             sizes, moments = scales[0], homogeneous.pair_moments(phi.slopes, rho)
             if len(pairs.wide):
@@ -57,7 +57,7 @@ class LinearisedLayer:
                 wide = rule.means(pairs.wide)
 
         # A neuron adds forms[p] · (h_a², h_a h_b, h_b²) to the coordinate of the pair p = (a, b).
-        gains = pairs.products(np.sqrt(net.weight_var) * sizes / nonzero(scales[1]))
+        gains = pairs.products(np.sqrt(net.weight_var) * sizes / as_divisor(scales[1]))
         forms = _correlation_forms(pairs, new_rho) * gains[pairs.entries]
         forms[(pairs.a != pairs.b) & (np.abs(rho * new_rho) == 1)] = 0  # collinear for certain
         self._output = output = pairs.linear_map(forms)
@@ -66,14 +66,20 @@ class LinearisedLayer:
         self.jacobian = output @ derivatives @ correlation_coordinates(pairs, -rho)
         covariance = pairs.fourfold(moments.quartic, wide) - np.outer(moments.mean, moments.mean)
         self.noise = output @ covariance @ output.T
+        if features is not None:
+            self._integrate_parting_noise(features, rule, rho, forms, parting)
 
-        for p in np.flatnonzero(parting) if phi.slopes is None else ():
+    def _integrate_parting_noise(
+        self, features: Features, rule: QuarticRule | None, rho: Array, forms: Array, parting: Mask
+    ) -> None:
+        """Overwrite the noise of the parting pairs. There is a `rule` from three inputs on."""
+        pairs = self._pairs
+        for p in np.flatnonzero(parting):
             a, b = pairs.a.item(p), pairs.b.item(p)
             self.noise[p, p] = features.pair_rule(a, b, rho[p]).variance(forms[p])
-            others = np.setdiff1d(
-                np.flatnonzero(~parting | (np.arange(len(rho)) > p)), pairs.entries[p]
-            )
-            if len(others):
+            if rule is not None:
+                undone = np.flatnonzero(~parting | (np.arange(len(rho)) > p))
+                others = np.setdiff1d(undone, pairs.entries[p])
                 inputs = np.stack(np.broadcast_arrays(a, b, pairs.a[others], pairs.b[others]), 1)
                 both = np.stack(np.broadcast_arrays(forms[p], forms[others]), 1)
                 self.noise[p, others] = self.noise[others, p] = rule.covariances(inputs, both)

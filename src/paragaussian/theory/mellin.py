@@ -17,7 +17,7 @@ from scipy.interpolate import CubicSpline
 
 from ..arguments import Array
 
-LogTransform = Callable[[NDArray[Any]], NDArray[Any]]
+type LogTransform = Callable[[NDArray[Any]], NDArray[Any]]
 
 LOG_UNDERFLOW, LOG_OVERFLOW = -746.0, 710.0
 FIRST_TILT = 2.0**-12  # its bump is wider than the whole range of log x

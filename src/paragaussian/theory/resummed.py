@@ -8,8 +8,9 @@ from numpy.polynomial.chebyshev import chebpts2
 from scipy.interpolate import BarycentricInterpolator
 
 from ..arguments import Array
-from ..gaussian.covariance import as_covariance, scales_and_correlations
+from ..gaussian.covariance import COLLINEAR, as_covariance, scales_and_correlations
 from ..gaussian.homogeneous import Slopes
+from ..limits import require_finite
 from ..moments import Moments
 from ..network import Network
 from .exact import exact
@@ -54,43 +55,40 @@ def resummed(net: Network, K0: Any) -> Moments:
     slopes = _checked_slopes(net, len(K0))
     scales, correlations = scales_and_correlations(K0)
     rho = float(np.clip(correlations[0, -1], -1, 1))
-    if rho > 1 - 1e-14 or not (scales.all() and any(slopes) and net.depth):
+    if rho > COLLINEAR or not (scales.all() and any(slopes) and net.depth):
         return exact(net, np.outer(scales, scales) if correlations[0, -1] > 1 else K0)
     _check_widths(net.widths)
 
-    cross, both, squared, mixed = _weighted_means(slopes, net.widths, rho).T
+    cross, both, squared, mixed = _weighted_means(slopes, net.widths, rho)
     same = np.ones_like(cross)
-    first = np.array([same, cross.clip(-1, 1), same]).T[:, _ENTRY]
-    second = np.array([[same, mixed, both], [mixed, squared, mixed], [both, mixed, same]])
-    second = second.T[:, _ENTRY][..., _ENTRY]
-    spread = second - np.einsum("lab,lcd->labcd", first, first)
+    unit_mean = np.array([same, cross.clip(-1, 1), same]).T[:, _ENTRY]
+    unit_second = np.array([[same, mixed, both], [mixed, squared, mixed], [both, mixed, same]])
+    unit_second = unit_second.T[:, _ENTRY][..., _ENTRY]
+    spread = unit_second - np.einsum("lab,lcd->labcd", unit_mean, unit_mean)
 
     # Those are relative to the moments for one input, which are known exactly and carry the scale.
-    one, norms = exact(net, scales.prod()), np.outer(scales, scales) / scales.prod()
+    one, shares = exact(net, scales.prod()), np.outer(scales, scales) / scales.prod()
     with np.errstate(over="ignore", invalid="ignore"):
-        mean = one.mean * first * norms
-        cov = one.cov * second + one.mean[..., None, None] ** 2 * spread
-        cov *= np.multiply.outer(norms, norms)
+        mean = one.mean * unit_mean * shares
+        cov = one.cov * unit_second + one.mean[..., None, None] ** 2 * spread
+        cov *= np.multiply.outer(shares, shares)
     mean[0], cov[0] = K0, 0
-    if not (is_finite := np.isfinite(cov).all(axis=(1, 2, 3, 4))).all():
-        raise ValueError(
-            f"the covariance of Σ overflows float64 at layer {is_finite.argmin()}: "
-            "use a smaller weight_var, depth or K0"
-        )
+    for layer, values in enumerate(cov):
+        require_finite("the covariance of Σ", values, layer)
     return Moments(mean, cov)
 
 
-def _weighted_means(slopes: Slopes, widths: tuple[int, ...], rho: float) -> Array:
+def _weighted_means(slopes: Slopes, widths: tuple[int, ...], rho: float) -> tuple[Array, ...]:
     """Return E Σ₁₂ / E Σ₁₁, then E Σ₁₁Σ₂₂, E Σ₁₂² and E Σ₁₁Σ₁₂ over E Σ₁₁², for each layer."""
     rule = LayerRule(slopes, _RHO)
     interpolate = BarycentricInterpolator(_ANGLES, np.eye(len(_ANGLES)), wi=_BARYCENTRIC_WEIGHTS)
 
     @lru_cache(maxsize=256)
     def operators(width: int) -> Array:
-        first, second, cross = np.moveaxis(rule.points(width), -1, 0)
-        norm = np.sqrt(first * second)
-        landing = interpolate(np.arccos(np.clip(cross / norm, -1, 1)))
-        weights = CHANCES * np.stack([norm, norm**2, norm * (first + second) / 2], axis=1)
+        s11, s22, s12 = np.moveaxis(rule.points(width), -1, 0)
+        norm = np.sqrt(s11 * s22)
+        landing = interpolate(np.arccos(np.clip(s12 / norm, -1, 1)))
+        weights = CHANCES * np.stack([norm, norm**2, norm * (s11 + s22) / 2], axis=1)
         weights /= weights[0].sum(axis=-1, keepdims=True)  # the growth at ρ = 1
         return np.ascontiguousarray((weights @ landing).swapaxes(0, 1))
 
@@ -102,7 +100,8 @@ def _weighted_means(slopes: Slopes, widths: tuple[int, ...], rho: float) -> Arra
     for layer, width in enumerate(widths, start=1):
         laws = laws @ operators(width)
         means[layer] = laws @ powers
-    return means[:, [0, 1, 1, 2], 0, [1, 0, 2, 1]]
+    by_norm, by_square, by_mixed = means[:, :, 0].transpose(1, 2, 0)  # axes: power of ρ, layer
+    return by_norm[1], by_square[0], by_square[2], by_mixed[1]
 
 
 def _checked_slopes(net: Network, inputs: int) -> Slopes:

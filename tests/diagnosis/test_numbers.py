@@ -7,6 +7,9 @@ from scipy import stats
 from torch import nn
 
 import paragaussian as pg
+from paragaussian.activations import as_activation
+from paragaussian.diagnosis.prediction import Stack, bands
+from paragaussian.diagnosis.responses import Response
 
 
 def exactly_scaled(model, weight_var, bias_var):
@@ -124,3 +127,29 @@ def test_the_bands_are_a_few_standard_deviations_wide(mlp, activation, weight_va
     assert ((low < measured) & (measured < high)).all(1).mean() >= 0.95
     far = -2 if way == "forward" else 0
     assert 2.5 < (high - low)[:, far].mean() / 2 / measured[:, far].std() < 8
+
+
+def test_the_gradient_inherits_the_spread_of_simulated_variances():
+    """A layer multiplies the gradient's mean square by E erf'² = (4/π) / √(1 + 4Σ)."""
+    n, depth, networks = 1024, 8, 2**15
+    net = pg.Network(n, depth, "erf", weight_var=1.0)
+    sigma = pg.sample_covariance(net, 1.0, networks, layers=range(depth), seed=0)[..., 0, 0]
+    inherited = np.std(np.log1p(4 * sigma).sum(axis=0) / 2)
+    K = pg.infinite_width(net, 1.0).ravel()[:-1]
+    own = np.sqrt(np.log1p((3 * (1 + 4 * K) / np.sqrt(1 + 8 * K) - 1) / n).sum())
+    readout = np.ptp(np.log(stats.chi2.ppf(stats.norm.cdf([-4, 4]), n))) / 2
+
+    ones, response = np.ones(depth + 1), Response(as_activation("erf"))
+    stack = Stack(np.ones(1), n * ones, n * ones, ones, 0 * ones, [response] * (depth + 1))
+    half_width = np.ptp(np.log(bands(stack, ones)[1][:, 0]))  # of the log of the mean square
+    found = np.sqrt(half_width**2 - readout**2) / 4 - own
+    # Five standard errors of a standard deviation, and depth / n for the next order.
+    assert found == pytest.approx(inherited, rel=5 / np.sqrt(2 * networks) + depth / n)
+
+
+@pytest.mark.parametrize("K", [2, 4, 9])
+def test_with_large_biases_the_sensible_weights_end_a_tenth_past_the_critical_line(K):
+    weight_var = np.pi / 4 * np.sqrt(1 + 4 * K)  # erf's critical line, in closed form
+    bias_var = K - weight_var * 2 / np.pi * np.arcsin(2 * K / (1 + 2 * K))
+    _, greatest = Response(as_activation("erf")).sensible_weight_vars(bias_var)
+    assert greatest == pytest.approx(1.1 * weight_var, rel=3e-3)  # it interpolates a table

@@ -106,3 +106,11 @@ def test_the_entry_shown_is_the_one_that_sorts_last(entries):
     columns, errors = {"a": values, "b": values}, np.zeros(len(values))
     row = evidence_table(columns, errors, badness, range(len(values)), [])[1]
     assert int(row.split()[0]) == np.lexsort((np.abs(values), badness))[-1]
+
+
+def test_samples_may_stray_five_standard_errors_and_no_further():
+    draws = np.tile([99.0, 101.0], 32)
+    se = 1 / np.sqrt(63)
+    pg.check("just inside", 100 + 4.99 * se, samples=draws)
+    with pytest.raises(AssertionError, match="disagree"):
+        pg.check("just outside", 100 + 5.01 * se, samples=draws)

@@ -54,3 +54,16 @@ def test_a_network_is_a_value():
 def test_bad_input_names_its_cause(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         pg.Network(**{"width": 8, "depth": 2} | arguments)
+
+
+@pytest.mark.parametrize(
+    "route",
+    [pg.infinite_width, pg.first_order, pg.exact, pg.resummed, pg.simulate, pg.sample_covariance],
+)
+@pytest.mark.parametrize("depth", [0, 2])
+def test_no_route_writes_to_or_keeps_the_callers_matrix(route, depth):
+    K0 = np.array([[2.0, 0.5], [0.5, 1.0]])
+    K0.flags.writeable = False
+    result = route(pg.Network(16, depth, "linear"), K0)
+    assert not np.shares_memory(K0, result if isinstance(result, np.ndarray) else result.mean)
+    assert not np.shares_memory(K0, pg.ParaGaussian(K0, np.zeros((2,) * 4)).cov)

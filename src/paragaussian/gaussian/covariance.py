@@ -38,7 +38,8 @@ def snapped_correlations(kernels: Array) -> tuple[Array, Array]:
 def as_covariance(name: str, values: Any) -> Array:
     """Return `values` as a symmetric positive semi-definite matrix; a number becomes 1 × 1.
 
-    The tests are made on correlations, so they do not depend on the scale of any row.
+    The tests are made on correlations, so they do not depend on the scale of any row. The result
+    may be the caller's own array.
     """
     matrix = finite_array(name, values)
     if matrix.size == 1 and matrix.ndim < 2:
@@ -56,7 +57,7 @@ def as_covariance(name: str, values: Any) -> Array:
         raise ValueError(f"{name} is not symmetric")
     if matrix[scales == 0].any() or not _is_semi_definite(correlations):
         raise ValueError(f"{name} is not positive semi-definite: it has a negative eigenvalue")
-    return matrix.copy() if is_symmetric else matrix / 2 + matrix.T / 2
+    return matrix if is_symmetric else matrix / 2 + matrix.T / 2
 
 
 def _is_semi_definite(correlations: Array) -> bool:

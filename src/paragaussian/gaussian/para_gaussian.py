@@ -45,7 +45,7 @@ class ParaGaussian:
     """
 
     def __init__(self, cov: Any, kappa: Any) -> None:
-        self.cov = as_covariance("cov", cov)
+        self.cov = as_covariance("cov", cov).copy()
         self.dim = len(self.cov)
         require_small_dimension(self.dim)
         self.kappa = finite_array("kappa", kappa).copy()
